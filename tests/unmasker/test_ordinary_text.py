@@ -10,6 +10,7 @@ ORDINARY = {
         我在jd买的，比tb便宜 dst和src写反了啊 cr的意见我都改完了 求gcd用辗转相除法就行
     """,
     "terms that are also pinyin": "sha值对不上 dao层不要写业务逻辑 gan生成的图有点糊 它们比LAN慢",
+    "letters as labels": "把文件放到d盘 c盘又满了，把缓存挪到d盘 b站的视频",
     "harmless slang": "bhys刚才在开会 xswl，他把盐当糖放了 这家面yyds",
     "a weak change beside a strong one": "线上qps掉了一半 wan口和lan口插反了 gui卡死了，用cli吧",
     "readings that are out of use": "下班前给个排期 排期太紧，砍两个需求吧",

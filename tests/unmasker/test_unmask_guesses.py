@@ -78,3 +78,10 @@ def test_a_change_that_passes_narrowly_after_training_is_only_a_guess(data):
     result = unmask(text, train=data / "cntp" / "train.csv")
     assert result.text == text
     assert [reading.kind for reading in result.readings] == ["guess"]
+
+
+def test_a_lone_change_that_passes_narrowly_is_a_guess_where_there_is_no_corpus():
+    text = "螺蛳粉加个炸蛋才完整"
+    result = unmask(text)
+    assert result.text == text
+    assert [reading.kind for reading in result.readings] == ["guess"]

@@ -8,7 +8,7 @@ needs much evidence on its own, or less beside others of its family. It must pas
    must together exceed the family's `together`.
 
 A change that falls short of the second by less than the family's `doubt` is a *guess*. It is not
-made in the text, but in a further reading. After training, so is one that passes only narrowly.
+made in the text, but in a further reading. So may be one that passes only narrowly.
 
 All evidence is in nats.
 """
@@ -74,6 +74,9 @@ _MIN_SUPPORT = 0.6
 # Training makes its harmful words likelier than any term or name that the model has never seen. So
 # after it, a change of a family with `doubt` is only a guess unless it passes by this much.
 LEAD_AFTER_TRAINING = 3.0
+# With no corpus, nothing shows whether the model knows the text's subject and its terms. So such a
+# change must then pass by this much, if it is the only one of its family.
+LEAD_WITHOUT_A_CORPUS = 2.0
 
 
 class _Suspect(NamedTuple):
@@ -103,7 +106,7 @@ def accepted(
     guesses: list[Repair] = []
     for family, suspects in _suspects_by_family(model, contexts, text, changes).items():
         thresholds = THRESHOLDS[family]
-        lead = LEAD_AFTER_TRAINING if model.harm and thresholds.doubt else 0.0
+        lead = _lead(model, contexts, suspects) if thresholds.doubt else 0.0
         # The suspects are no part of each other's context, but letters say who the writer is.
         around = text
         if family != "initials":
@@ -121,6 +124,13 @@ def accepted(
             elif joint_excess > -thresholds.doubt:
                 guesses += _repairs(text, suspect.change, _confidence(weakest))
     return Accepted(without_overlaps(edits), without_overlaps(guesses))
+
+
+def _lead(model: LanguageModel, contexts: Contexts, suspects: Sequence[_Suspect]) -> float:
+    """By how much a family's change must pass to be an edit and not a guess."""
+    if model.harm:
+        return LEAD_AFTER_TRAINING
+    return LEAD_WITHOUT_A_CORPUS if len(suspects) == 1 and not contexts.has_a_corpus else 0.0
 
 
 def _context_credit(

@@ -73,6 +73,7 @@ class Contexts:
 
     def __init__(self, model: LanguageModel, corpus: Sequence[str]) -> None:
         self._model = model
+        self.has_a_corpus = bool(corpus)
         self._in_corpus = Counter(word for text in corpus for word in set(_words(text)))
         self._corpus_scale = self._in_corpus.total() / sum(model.word_counts.values())
         self._corpus_pairs = frozenset(pair for text in corpus for pair in _pairs(text))

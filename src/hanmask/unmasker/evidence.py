@@ -56,6 +56,9 @@ SHORT_WORD_COST = 4.0
 _SHORT_WORD = 4
 _TONE = re.compile("[1-5\xc0-\u036f]")
 
+# For a letter that is read by its sound to begin a word. There it is often a label: d盘, b站.
+LABEL_COST = 4.0
+
 # For initials. Any letters are the initials of something, so the gain and the lexicon count less.
 GAIN_WEIGHT_FOR_INITIALS = 0.5
 SENSITIVITY_WEIGHT_FOR_INITIALS = 0.4
@@ -115,6 +118,8 @@ class Evidence:
         evidence = self._change.gain + self._word_credit(1.0)
         if family == "pinyin" and tokens_of(written).count(LETTER) <= _SHORT_WORD:
             evidence -= self._short_word_cost(written, kinds)
+        if family == "sound" and self._may_be_a_label(written):
+            evidence -= LABEL_COST
         if family in _FAMILIES_WEIGHED_BY_FLUENCY:
             evidence += FLUENCY_WEIGHT * self._fluency()
         if family in (*FAMILIES_OF_CHARACTERS, "sound"):
@@ -195,6 +200,11 @@ class Evidence:
             return 0.0
         has_a_tone = _TONE.search(written) is not None
         return 0.0 if has_a_tone else SHORT_WORD_COST
+
+    def _may_be_a_label(self, written: str) -> bool:
+        is_a_letter = len(written) == 1 and written.isalpha()
+        replacement = self._change.replacement
+        return is_a_letter and any(word.startswith(replacement) for word in self._new_words)
 
     def _for_initials(self, letters: str) -> float:
         evidence = GAIN_WEIGHT_FOR_INITIALS * self._change.gain
