@@ -97,6 +97,11 @@ def test_mixed_splits_only_characters_whose_parts_stand_side_by_side():
     assert "马扁" in texts("mixed", "骗", "骗")
 
 
+def test_mixed_draws_no_look_alike_that_is_a_common_character():
+    assert "处国" in texts("look_alike", "外国", "外国")
+    assert "处国" not in texts("mixed", "外国", "外国")
+
+
 @pytest.mark.parametrize(
     ("spec", "word", "wrong"),
     [

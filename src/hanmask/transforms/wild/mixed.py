@@ -6,6 +6,8 @@ from functools import lru_cache
 from hanmask.chinese.glyphs import is_side_by_side, splits_of
 from hanmask.chinese.graphemes import graphemes
 from hanmask.chinese.readings import Reading
+from hanmask.chinese.scripts import to_simplified
+from hanmask.chinese.sounds import common_characters
 from hanmask.transforms import editions
 from hanmask.transforms.case_context import Context
 from hanmask.transforms.surface import homophone, pinyin, symbol_mix
@@ -25,12 +27,22 @@ def _split_side_by_side(word: str, reading: Reading, context: Context) -> str:
     return written if all(map(is_side_by_side, used)) else word
 
 
+def _uncommon_look_alike(word: str, reading: Reading, context: Context) -> str:
+    """From edition 3 on, a word stays if it would get a common character, as in 外 → 处. Among
+    other disguises, a reader takes that for a homophone too."""
+    written = look_alike.STYLE.write(word, reading, context)
+    if context.edition < editions.VARIED:
+        return written
+    new = set(to_simplified(written)) - set(to_simplified(word))
+    return written if new.isdisjoint(common_characters()) else word
+
+
 _METHODS = {
     "pinyin": pinyin.PATTERN.styles["full"],
     "homophone": homophone.PATTERN.styles["common"],
     "split": replace(_SPLIT, write=_split_side_by_side),
     "emoji": replace(symbol_mix.PATTERN.styles["emoji"], write=symbol_mix.named_emoji),
-    "look_alike": look_alike.STYLE,
+    "look_alike": replace(look_alike.STYLE, write=_uncommon_look_alike),
 }
 # These write other characters, which are taken at face value unless the rest of the word gives
 # them away. So a word has one at most, and a word of one character has none.
