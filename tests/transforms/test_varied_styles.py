@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support.draws import REGISTRY, drawn_cases, drawn_texts
 
 import hanmask
+from hanmask.chinese.dictionary import usual_reading
 from hanmask.chinese.glyphs import decompositions, splits_of
 from hanmask.chinese.sounds import common_characters
 from hanmask.records import Case
@@ -89,6 +90,16 @@ def test_two_words_do_not_put_their_rare_characters_side_by_side():
     cases = drawn_cases("homophone:style=rare", "送包", "送", "包", edition=3)
     assert {len(case.steps[0].edits) for case in cases} == {2}
     assert all(case.text[1] in common_characters() for case in cases)
+
+
+def test_a_homophone_for_a_word_of_one_character_keeps_its_tone():
+    assert "央" in texts("homophone:style=common", "痒", "痒", edition=2)
+    assert set(map(usual_reading, texts("homophone:style=common", "痒", "痒"))) == {"yǎng"}
+
+
+def test_homophones_for_a_long_word_leave_one_of_its_characters():
+    written = texts("homophone:style=common", "染色体", "染色体")
+    assert {len(set(text) & set("染色体")) for text in written} == {1}
 
 
 def test_mixed_splits_only_characters_whose_parts_stand_side_by_side():

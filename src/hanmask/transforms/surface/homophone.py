@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
+from operator import eq
 from random import Random
 
 from hanmask.chinese.dictionary import readings_of
@@ -83,15 +84,34 @@ def _candidates(found: Sequence[Homophones], rng: Random) -> list[str]:
 def _common(word: str, reading: Reading, context: Context) -> str:
     """A real word where one has the sound, and otherwise the commonest characters. It takes those
     too after a word that was misread, and sometimes in edition 3."""
+    is_varied = context.edition >= editions.VARIED
     wants_a_word = not context.attempt
-    if context.edition >= editions.VARIED and context.rng.random() < _BY_CHARACTER_SHARE:
+    if is_varied and context.rng.random() < _BY_CHARACTER_SHARE:
         wants_a_word = False
     if wants_a_word and len(word) == 2 and all(reading) and (real := typed_words(word, reading)):
         # The first is listed twice, to be drawn twice as often.
         written = context.rng.choice(real[:1] + real)
+    elif is_varied:
+        written = _recognisable(word, reading, context.rng)
     else:
         written = _swap_each(word, reading, typed_characters, context.rng)
     return _in_script_of_seed(word, written, context)
+
+
+def _recognisable(word: str, reading: Reading, rng: Random) -> str:
+    """The commonest characters, with a clue where a reader would be lost: a word of one character
+    keeps its tone if it can, and one of three or more keeps a character."""
+    if len(word) == 1:
+        return _swap_each(word, reading, _of_the_same_tone, rng)
+    written = _swap_each(word, reading, typed_characters, rng)
+    if len(word) == 2 or any(map(eq, word, written)):
+        return written
+    at = rng.randrange(len(word))
+    return written[:at] + word[at] + written[at + 1 :]
+
+
+def _of_the_same_tone(character: str, sound: str) -> str:
+    return homophones(character, sound).same_tone[:_COMMONEST] or typed_characters(character, sound)
 
 
 def _rare_or_common(word: str, reading: Reading, context: Context) -> str:
