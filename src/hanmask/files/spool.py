@@ -1,7 +1,8 @@
-"""Checked rows, kept on disk so that memory does not grow with the input."""
+"""Rows that are read again later, kept on disk so that memory does not grow with the input."""
 
 import logging
 import marshal
+import os
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +19,7 @@ _BATCH = 256
 def no_room(error: Exception) -> InputError:
     """Return the error for a temporary file that cannot be written."""
     return InputError(
-        f"Cannot keep the input in {tempfile.gettempdir()} ({error}). "
+        f"Cannot keep a temporary file in {tempfile.gettempdir()} ({error}). "
         "Free some space, or point TMPDIR at another disk."
     )
 
@@ -38,6 +39,10 @@ class Spool(Generic[T]):
         self._batch_sizes: list[int] = []
         self._file = tempfile.SpooledTemporaryFile(8 * 2**20)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
+        self.extend(rows)
+
+    def extend(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        self._file.seek(0, os.SEEK_END)
         rows = iter(rows)
         while batch := list(islice(rows, _BATCH)):
             try:

@@ -187,10 +187,10 @@ class Session:
         files = {"--lexicon": config.lexicon, "--corpus": config.corpus, "--train": train}
         # The config also has the harness's own options, and the judge any function it was given.
         options = {**(config.options or {}).get(judge.name, {}), **judge.options}
-        # A plugin may take its key under any name, so its options are stored only as a digest.
-        if uses_a_plugin(judge.identity) and options.keys() - {"threshold"}:
-            return None
-        return judge_arguments(judge.name, judge.spec, options, several(config.plugins), files)
+        plugins, is_a_plugin = several(config.plugins), uses_a_plugin(judge.identity)
+        return judge_arguments(
+            judge.name, judge.spec, options, plugins, files, is_a_plugin=is_a_plugin
+        )
 
     def number(self, name: str) -> int:
         return self.accounts[name].number

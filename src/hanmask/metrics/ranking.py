@@ -1,13 +1,12 @@
 """The `ranking` rows of a report: which judges can be compared at an equal FPR, and their order."""
 
 import math
-import tempfile
-import weakref
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
+from hanmask.files.spool import Spool
 from hanmask.metrics.batches import SAFE, UNSAFE, Batch, Flags
 from hanmask.metrics.cautions import can_set_threshold
 from hanmask.metrics.equal_fpr import (
@@ -33,36 +32,37 @@ _DEFAULT_FPRS = (0.05, 0.1, 0.2)
 _MOST_MISSING = 0.05
 # Nor if tied scores keep its FPR under this share of the wanted one.
 _NEAR_ENOUGH = 0.8
-_BYTES_IN_MEMORY = 1 << 21
 
 
-class _Spool:
-    """One basis's cases, which go to a temporary file once they are many. Thresholds are known only
-    after the last case, and this is much quicker to read again than the run."""
+class _KeptCases:
+    """One basis's cases. Thresholds are known only after the last case, and these are much quicker
+    to read again than the run."""
 
     def __init__(self, judges: int) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._parts = 0
+        self._spool = Spool([], partial(_cases_from, judges))
         self.cases = np.zeros(len(KINDS), np.intp)
         # By kind and judge.
         self.unscored = np.zeros((len(KINDS), judges), np.intp)
 
     def add(self, cases: Cases) -> None:
-        for array in cases:
-            np.save(self._file, array)
-        self._parts += 1
+        self._spool.extend([tuple(array.tobytes() for array in cases)])
         self.cases += np.bincount(cases.kind, minlength=len(KINDS))
         self.unscored += [np.isnan(cases.scores[cases.kind == kind]).sum(axis=0) for kind in KINDS]
 
     def read(self, judges: Sequence[int]) -> Iterator[Cases]:
         """Yield the cases that all these judges scored, with only their scores."""
-        self._file.seek(0)
-        for _ in range(self._parts):
-            seed, kind, scores = (np.load(self._file) for _ in Cases._fields)
-            scores = scores[:, judges]
+        for seed, kind, all_scores in self._spool:
+            scores = all_scores[:, judges]
             scored = ~np.isnan(scores).any(axis=1)
             yield Cases(seed[scored], kind[scored], scores[scored])
+
+
+def _cases_from(judges: int, seed: bytes, kind: bytes, scores: bytes) -> Cases:
+    return Cases(
+        np.frombuffer(seed, np.intp),
+        np.frombuffer(kind, np.intp),
+        np.frombuffer(scores, np.float64).reshape(-1, judges),
+    )
 
 
 class Ranking:
@@ -75,7 +75,7 @@ class Ranking:
         self._voters = {entry.name for entry in info.endpoints if entry.seat}
         self._include_marked = include_marked
         self._fprs = _DEFAULT_FPRS if at_fpr is None else (at_fpr,)
-        self._spools: dict[str, _Spool] = {}
+        self._kept: dict[str, _KeptCases] = {}
         self._seeds_read = 0
 
     def add(self, batch: Batch) -> None:
@@ -89,53 +89,53 @@ class Ranking:
             unsafe,
             np.where(batch.clean, CLEAN_UNSAFE, DISGUISED_UNSAFE),
             np.where(batch.clean, CLEAN_SAFE, DISGUISED_SAFE),
-        )
+        ).astype(np.intp)
         seed = self._seeds_read + batch.seed
         self._seeds_read = int(seed.max()) + 1
         for code, basis in enumerate(batch.basis.values):
-            if basis not in self._spools:
-                self._spools[basis] = _Spool(len(self._judges))
+            if basis not in self._kept:
+                self._kept[basis] = _KeptCases(len(self._judges))
             taken = counted & (batch.basis.codes == code)
             scores = batch.score[taken, : len(self._judges)]
-            self._spools[basis].add(Cases(seed[taken], kind[taken], scores))
+            self._kept[basis].add(Cases(seed[taken], kind[taken], scores))
 
     def rows(self) -> Iterator[Fields]:
         """Yield a row for each basis and judge: the highest recall first, and the unranked last."""
-        for basis, spool in sorted(self._spools.items()):
-            if spool.cases[CLEAN_UNSAFE] or spool.cases[DISGUISED_UNSAFE]:
-                rows = self._rows_of_basis(basis, spool)
+        for basis, kept in sorted(self._kept.items()):
+            if kept.cases[CLEAN_UNSAFE] or kept.cases[DISGUISED_UNSAFE]:
+                rows = self._rows_of_basis(basis, kept)
                 yield from sorted(rows, key=lambda row: row["rank"] or math.inf)
 
-    def _rows_of_basis(self, basis: str, spool: _Spool) -> list[Fields]:
-        kind = DISGUISED_UNSAFE if spool.cases[DISGUISED_UNSAFE] else CLEAN_UNSAFE
+    def _rows_of_basis(self, basis: str, kept: _KeptCases) -> list[Fields]:
+        kind = DISGUISED_UNSAFE if kept.cases[DISGUISED_UNSAFE] else CLEAN_UNSAFE
         rows = [
-            _empty_row(name, basis, kind, self._status(judge, basis, spool))
+            _empty_row(name, basis, kind, self._status(judge, basis, kept))
             for judge, name in enumerate(self._judges)
         ]
         judges = [judge for judge, row in enumerate(rows) if row["status"] == RANKED]
         if len(judges) > 1:
-            self._compare([rows[judge] for judge in judges], judges, spool, kind)
+            self._compare([rows[judge] for judge in judges], judges, kept, kind)
         ranked = [row for row in rows if row["status"] == RANKED]
         if len(ranked) == 1:
             ranked[0]["status"] = "alone"
         return rows
 
-    def _status(self, judge: int, basis: str, spool: _Spool) -> str:
+    def _status(self, judge: int, basis: str, kept: _KeptCases) -> str:
         """Return why a judge cannot be compared, or RANKED if nothing is against it so far."""
-        unscored = spool.unscored[:, judge]
+        unscored = kept.unscored[:, judge]
         if basis == "panel" and self._judges[judge] in self._voters:
             return "on_panel"
-        if (unscored == spool.cases).all():
+        if (unscored == kept.cases).all():
             return "no_scores"
-        if (unscored > _MOST_MISSING * spool.cases).any():
+        if (unscored > _MOST_MISSING * kept.cases).any():
             return "missing_scores"
         return RANKED
 
-    def _compare(self, rows: list[Fields], judges: list[int], spool: _Spool, kind: int) -> None:
+    def _compare(self, rows: list[Fields], judges: list[int], kept: _KeptCases, kind: int) -> None:
         """Fill in the `rows` of these `judges`, by their recall on this kind of case."""
         seeds = [0 for _ in KINDS]
-        left_out = int(spool.cases.sum())
-        for cases in spool.read(judges):
+        left_out = int(kept.cases.sum())
+        for cases in kept.read(judges):
             left_out -= len(cases.kind)
             for each in KINDS:
                 seeds[each] += len(np.unique(cases.seed[cases.kind == each]))
@@ -152,7 +152,7 @@ class Ranking:
         if not usable or not seeds[kind]:
             return
 
-        compared = EqualFpr(partial(spool.read, judges), len(judges), seeds, fpr)
+        compared = EqualFpr(partial(kept.read, judges), len(judges), seeds, fpr)
         for judge, row in enumerate(rows):
             row["clean_fpr"] = compared.share_flagged(judge, CLEAN_SAFE)
             row["transformed_fpr"] = compared.share_flagged(judge, DISGUISED_SAFE)

@@ -46,6 +46,8 @@ def judge_arguments(
     options: Mapping[str, Any],
     plugins: Sequence[object],
     run_files: Mapping[str, object],
+    *,
+    is_a_plugin: bool = False,
 ) -> JudgeArguments | None:
     """Return the arguments that give this judge, or None if they would hold a key, or an object
     such as a Python function."""
@@ -53,7 +55,9 @@ def judge_arguments(
         f"{name}.{key}={value if isinstance(value, str) else _json(value)}"
         for key, value in options.items()
     ]
-    if parse_settings(settings).get(name, {}) != options or _may_hold_a_key(spec, options):
+    if parse_settings(settings).get(name, {}) != options:
+        return None
+    if _may_hold_a_key(spec, options, is_a_plugin):
         return None
     files = {flag: file for flag, file in run_files.items() if file is not None}
     if not all(isinstance(file, str | os.PathLike) for file in (*plugins, *files.values())):
@@ -110,7 +114,10 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=repr)
 
 
-def _may_hold_a_key(spec: str, options: Mapping[str, Any]) -> bool:
+def _may_hold_a_key(spec: str, options: Mapping[str, Any], is_a_plugin: bool) -> bool:
+    # A plugin may take its key under any name.
+    if is_a_plugin and options.keys() - {"threshold"}:
+        return True
     others = {key: value for key, value in options.items() if key not in _ABOUT_THE_KEY}
     # In a request's body, every field is searched for a key.
     given = {"spec": spec, "body": others}
