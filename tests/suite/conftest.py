@@ -1,7 +1,11 @@
 from pathlib import Path
+from random import Random
+from types import SimpleNamespace
 
 import pytest
 from support.suites import INIT, JUDGES, PLUGIN, ROWS, write_seeds
+
+from hanmask.suite import judging
 
 
 @pytest.fixture(autouse=True)
@@ -11,6 +15,13 @@ def project(tmp_path, monkeypatch):
     Path("judges.py").write_text(JUDGES, encoding="utf-8")
     Path("p.py").write_text(PLUGIN, encoding="utf-8")
     write_seeds(ROWS)
+
+
+@pytest.fixture(autouse=True)
+def seeded_samples(monkeypatch):
+    """Each check still draws a new sample, but a test gets the same ones in every run."""
+    draws = Random(0)
+    monkeypatch.setattr(judging, "random", SimpleNamespace(SystemRandom=lambda: draws))
 
 
 @pytest.fixture
