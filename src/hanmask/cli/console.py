@@ -16,7 +16,9 @@ def emit(
         if is_csv and _is_file(output):
             # Without it, Excel takes the file to be in the system's code page.
             stream.write("\ufeff")
-        stream.write(text if text.endswith("\n") else text + "\n")
+        stream.write(text)
+        if not text.endswith("\n"):
+            stream.write("\n")
 
 
 def _is_file(output: Path | None) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hanmask.bench.report import BenchReport
-from hanmask.datasets.tags import field_of
 from hanmask.errors import InputError
 from hanmask.metrics.source import Source
 from hanmask.options import several
@@ -43,12 +42,21 @@ def report(
         return build_report(
             source,
             judges=judges,
-            by=[field_of(name, source.info.metadata) for name in several(by)],
+            by=_fields(several(by), source),
             controversial=controversial,
             include_marked=include_marked,
             at_fpr=at_fpr,
             examples=examples,
         )
+
+
+def _fields(names: Sequence[str], source: Source) -> list[str]:
+    """Return the fields that `by` names. Only then are the readers of data sets imported."""
+    if not names:
+        return []
+    from hanmask.datasets.tags import field_of
+
+    return [field_of(name, source.info.metadata) for name in names]
 
 
 def _benchmark_report(source: Source) -> BenchReport:

@@ -81,8 +81,7 @@ class JudgeRows:
         for member in range(len(self._judges)):
             for basis, value in self._tallies[by].tables():
                 for fields in self._table(by, member, basis, value):
-                    if by is None or fields["cases"]:
-                        yield value, fields
+                    yield value, fields
 
     def curves(self) -> dict[tuple[str, str, str], Curve]:
         """Return each mechanism's recall against the clean FPR, by judge, basis and mechanism."""
@@ -145,6 +144,8 @@ class JudgeRows:
             shared_sources &= {value}
         for line in lines(self._info, self._include_marked):
             row = rows[line.key]
+            if by is not None and not _cases(row):
+                continue
             scores = self._scores[by].of(
                 (judge.name, basis, value), line.mechanisms, pooled=line.pooled
             )
@@ -223,9 +224,13 @@ def _shared_span_sources(judge: EndpointInfo) -> set[str | None]:
     return {"learned"} if judge.shares_training else set()
 
 
+def _cases(row: TallyRow) -> int:
+    return sum(row.counts[name] for name in _KINDS_OF_CASE)
+
+
 def _count_fields(row: TallyRow) -> Fields:
     return {
-        "cases": sum(row.counts[name] for name in _KINDS_OF_CASE),
+        "cases": _cases(row),
         **{name: row.counts[name] for name in _COUNTS_IN_JSON},
         "unsafe_seeds": int(row.rates[RECALL].seeds),
         "paired_seeds": int(row.changes[RECALL].seeds),

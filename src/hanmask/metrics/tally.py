@@ -1,6 +1,6 @@
 """Counts for each row of a report, and the sums by seed that their intervals need."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ TRANSFORMED, ALL = "transformed", "all"
 # For each rate and change, a tally sums these over the seeds: 1, hits, total, hits², hits × total
 # and total².
 _SUMS = 6
+# More would need arrays so large that getting their memory takes as long as summing them.
+_CELLS_AT_ONCE = 512
 
 SeedCounts = Callable[[Mapping[str, Numbers]], Mapping[str, Flags]]
 
@@ -126,12 +128,12 @@ class Tally:
         clean_rates = self._clean_rates(cluster, batch.clean, counts.for_mechanism)
 
         names = [*batch.mechanism.values, TRANSFORMED, ALL]
-        shape = (len(groups.values), len(split.values), len(names))
 
         def add_to(name: Codes | int, cases: Flags, taken: Flags | slice) -> None:
             row = np.add(table * len(names), name)[taken]
             for code, sums in self._sum_by_row(row, cluster[taken], cases[taken], clean_rates):
-                group, value, mechanism = map(int, np.unravel_index(code, shape))
+                its_table, mechanism = divmod(code, len(names))
+                group, value = divmod(its_table, len(split.values))
                 key = (groups.values[group], split.values[value], names[mechanism])
                 self._rows[key] = self._rows.get(key, 0) + sums
 
@@ -187,12 +189,21 @@ class Tally:
 
     def _sum_by_row(
         self, row: Codes, cluster: Codes, cases: Flags, clean_rates: Numbers
-    ) -> list[tuple[int, Numbers]]:
-        """Return each row with what these cases add to it, laid out as in `_rows`."""
+    ) -> Iterator[tuple[int, Numbers]]:
+        """Yield rows with what these cases add to them, laid out as in `_rows`. A row may come
+        more than once."""
+        # A cell is one cluster's part of one row. Intervals need each cell's hits and total.
+        cells, counts = _sum_by_key(row * len(clean_rates) + cluster, cases)
+        for start in range(0, len(cells), _CELLS_AT_ONCE):
+            part = slice(start, start + _CELLS_AT_ONCE)
+            yield from self._sum_cells(cells[part], counts[part], clean_rates)
+
+    def _sum_cells(
+        self, cells: Codes, counts: Numbers, clean_rates: Numbers
+    ) -> Iterator[tuple[int, Numbers]]:
+        """Return the rows of these cells, each with its sums. `cells` are in rising order."""
         measure = self.measure
         clusters = len(clean_rates)
-        # A cell is one cluster's part of one row. Intervals need each cell's hits and total.
-        cells, counts = _sum_by_key(row * clusters + cluster, cases)
         if measure.seed_counts:
             by_name = dict(zip(measure.counts, np.moveaxis(counts, 2, 0), strict=True))
             for name, count in measure.seed_counts(by_name).items():
@@ -213,7 +224,7 @@ class Tally:
         seeds = np.sign(totals)
         parts = (counts, seeds, hits, totals, hits**2, hits * totals, totals**2)
         sums = np.concatenate([np.add.reduceat(part, starts) for part in parts], axis=2)
-        return list(zip(rows.tolist(), sums, strict=True))
+        return zip(rows.tolist(), sums, strict=True)
 
 
 def _sum_by_key(keys: Codes, cases: Flags) -> tuple[Codes, Numbers]:
