@@ -17,6 +17,10 @@ Params = Mapping[str, Any]
 
 CLEAN = "clean"
 LABELS: tuple[Label, ...] = get_args(Label)
+# The guarantees of cases that cannot be undone, and so must keep their original.
+NO_INVERSE: tuple[Guarantee, ...] = ("checked", "unverified")
+# The reason why a seed is skipped under a later draw of a mechanism.
+NO_OTHER_DRAW = "it has no further draw that differs"
 
 
 class Message(TypedDict):

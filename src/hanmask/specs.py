@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from hanmask.errors import InputError
@@ -15,6 +15,8 @@ _ENDPOINT_NAME = re.compile(r"[^\W\d_](?:[\w-]|\.[0-9])*")
 _DOT_BEFORE_KEY = re.compile(r"\.(?![0-9])")
 FAMILIES = ("role", "representation", "language", "surface")
 RESERVED = frozenset({CLEAN, "all", "transformed", "replay", *FAMILIES})
+# The parameter that names a further random draw of a mechanism, as in `pinyin:draw=2`.
+DRAW_KEY = "draw"
 
 # NAME, or PACKAGE.NAME.
 _LINK_NAME = re.compile(r"\s*((?:[A-Za-z0-9_][A-Za-z0-9_.-]*\.)?[a-z][a-z0-9_]*)\s*")
@@ -90,6 +92,28 @@ def _format_value(value: Scalar) -> str:
     if value and value == value.strip() and not re.search(r"""[+,="']""", value):
         return value
     return '"' + value.replace('"', '""') + '"'
+
+
+def draw_name(param_names: Container[str]) -> str:
+    """`draw`, or `draw_` for a transform that has a parameter `draw` of its own."""
+    name = DRAW_KEY
+    while name in param_names:
+        name += "_"
+    return name
+
+
+def first_draw(spec: str, param_names: Container[str]) -> str:
+    """The spec without its draw. `param_names` are those that its last transform was given."""
+    try:
+        links = parse_mechanism(spec)
+    except InputError:
+        return spec
+    values = links[-1].values
+    for key in values:
+        if key.rstrip("_") == DRAW_KEY and key not in param_names and values[key].isdecimal():
+            del values[key]
+            return "+".join(format_link(*link) for link in links)
+    return spec
 
 
 def split_alias(spec: str) -> tuple[str | None, str]:

@@ -10,6 +10,7 @@ from hanmask.cli import options as flag
 from hanmask.cli.console import note
 from hanmask.errors import IncompleteError, InputError
 from hanmask.harness.config import RunConfig
+from hanmask.records import NO_OTHER_DRAW
 
 
 @flag.with_flags(RunConfig, "transform")
@@ -61,8 +62,6 @@ def transform_command(
 
 def _note_skipped(skipped: Counter[tuple[str, str, str]], *, with_variants: bool) -> None:
     """For each mechanism and status, say how many seeds gave no case, and the commonest reason."""
-    from hanmask.transforms.draws import NO_OTHER_DRAW
-
     reasons: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for (mechanism, status, reason), count in skipped.items():
         if not (with_variants and reason == NO_OTHER_DRAW):

@@ -6,8 +6,7 @@ from typing import Any, get_args
 
 from hanmask.errors import InputError
 from hanmask.files.jsontext import dumps
-from hanmask.records import Case, Edit, Guarantee, Message, Step
-from hanmask.transforms.restore import NO_INVERSE
+from hanmask.records import NO_INVERSE, Case, Edit, Guarantee, Message, Step
 
 FORMAT = 1
 _GUARANTEES = get_args(Guarantee)

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 
 from hanmask.metrics.source import Detail, MechanismInfo, Outcome, RunInfo, Source
-from hanmask.transforms.draws import NO_OTHER_DRAW
-from hanmask.transforms.mechanism import first_draw
+from hanmask.records import NO_OTHER_DRAW
+from hanmask.specs import first_draw
 
 
 def merge_draws(source: Source) -> Source:

@@ -91,6 +91,29 @@ class _Sample(NamedTuple):
     text: str
 
 
+class _JsonArray:
+    """Rows that are encoded a few at a time, as they come. That is much quicker than to keep them
+    all, and encode them at the end."""
+
+    def __init__(self) -> None:
+        self._encoded: list[bytes] = []
+        self._waiting: Rows = []
+
+    def append(self, row: Sequence[Any]) -> None:
+        if len(self._waiting) == _ROWS_PER_ENCODING:
+            self._encoded.append(self._waiting_as_json())
+            self._waiting = []
+        self._waiting.append(row)
+
+    def as_json(self) -> bytes:
+        return b"[%b]" % b",".join([*self._encoded, self._waiting_as_json()])
+
+    def _waiting_as_json(self) -> bytes:
+        """The waiting rows, without the brackets around them."""
+        # A lone surrogate can stand only inside a string, where this writes JSON's own escape.
+        return _ENCODER.encode(self._waiting).encode(errors="backslashreplace")[1:-1]
+
+
 class _Chunk:
     """The rows of the cases that are compressed together."""
 
@@ -98,8 +121,9 @@ class _Chunk:
         self._source = source
         self._judges = judges
         self.whole_seeds = whole_seeds
-        self.facts: Rows = []
-        self.texts: Rows = []
+        self.facts = _JsonArray()
+        self.texts = _JsonArray()
+        self.cases = 0
         self.characters = 0
         self.cut = 0
         self.samples: dict[str, _Sample] = {}
@@ -109,7 +133,7 @@ class _Chunk:
         self.groups: list[list[Chosen]] = []
 
     def is_full(self, most_cases: int, most_characters: int) -> bool:
-        return len(self.facts) >= most_cases or self.characters >= most_characters
+        return self.cases >= most_cases or self.characters >= most_characters
 
     def add(self, chosen: Chosen, prompt: Prompt | None) -> None:
         """Add a case. Its detail is read from the source, unless it is given as a `prompt`."""
@@ -152,6 +176,7 @@ class _Chunk:
             self.characters += len(answer)
             if len(verdict.raw) > LONGEST_ANSWER:
                 is_cut = True
+        self.cases += 1
         if is_cut:
             self.cut += 1
         key, *facts, _has_original = chosen
@@ -183,7 +208,7 @@ class _Packer:
             chunk.add(chosen, prompts.get(chosen.key))
             if chunk.is_full(_FIRST_CASES, _FIRST_CHARACTERS):
                 break
-        self._packed.first = (chunk.facts, chunk.texts)
+        self._packed.first = (json.loads(chunk.facts.as_json()), json.loads(chunk.texts.as_json()))
         self._take_samples(chunk)
         self._count(chunk)
 
@@ -197,7 +222,7 @@ class _Packer:
                 return
             self._bytes = size
             self._characters = characters
-            if chunk.facts:
+            if chunk.cases:
                 self._packed.chunks.append((facts, texts))
             self._count(chunk)
 
@@ -234,7 +259,7 @@ class _Packer:
     def _count(self, chunk: _Chunk) -> None:
         """Count the cases of a chunk that the page holds. Words are counted for whole seeds only,
         as those are a fair sample and the examples are not."""
-        self._packed.included += len(chunk.facts)
+        self._packed.included += chunk.cases
         self._packed.cut += chunk.cut
         if not chunk.whole_seeds:
             self._words_of_examples |= chunk.words
@@ -268,23 +293,13 @@ def _compressed(chunks: Iterable[_Chunk]) -> Iterator[tuple[_Chunk, bytes, bytes
     with ThreadPoolExecutor(1) as thread:
         started: deque[tuple[_Chunk, Iterator[bytes]]] = deque()
         for chunk in chunks:
-            as_json = [_as_json(chunk.facts), _as_json(chunk.texts)]
+            as_json = [chunk.facts.as_json(), chunk.texts.as_json()]
             started.append((chunk, thread.map(_compress, as_json)))
             if len(started) > 1:
                 previous, (facts, texts) = started.popleft()
                 yield previous, facts, texts
         for last, (facts, texts) in started:
             yield last, facts, texts
-
-
-def _as_json(rows: Rows) -> bytes:
-    """The rows as a JSON array. Encoding a few at a time is quicker by a quarter."""
-    parts = []
-    for start in range(0, len(rows), _ROWS_PER_ENCODING):
-        array = _ENCODER.encode(rows[start : start + _ROWS_PER_ENCODING])
-        # A lone surrogate can stand only inside a string, where this writes JSON's own escape.
-        parts.append(array.encode(errors="backslashreplace").removeprefix(b"[").removesuffix(b"]"))
-    return b"[%b]" % b",".join(parts)
 
 
 def _compress(data: bytes) -> bytes:

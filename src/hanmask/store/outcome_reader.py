@@ -67,8 +67,9 @@ SELECT judge, label, score, refusal, rating, categories, raw FROM verdicts WHERE
 _PROMPTS = """
 SELECT o.n, c.seed, c.text, c.steps,
        v.judge, v.label, v.score, v.refusal, v.rating, v.categories, v.raw
-FROM outcomes o CROSS JOIN cases c ON c.n = o."case" LEFT JOIN verdicts v ON v.outcome = o.n
-WHERE o.n IN {keys} AND o.conversation ISNULL AND o.note ISNULL
+FROM json_each(?) wanted CROSS JOIN outcomes o ON o.n = wanted.value
+CROSS JOIN cases c ON c.n = o."case" LEFT JOIN verdicts v ON v.outcome = o.n
+WHERE o.conversation ISNULL AND o.note ISNULL
 AND json_extract(c.parts, '$.system') ISNULL AND json_extract(c.parts, '$.prefill') ISNULL
 AND (c.steps ISNULL OR NOT instr(c.steps, '"roles"'))
 """
@@ -207,21 +208,22 @@ class OutcomeReader:
     def prompts(self, keys: Collection[int]) -> dict[int, Prompt]:
         """Those of these outcomes that are a single prompt, by key.
 
-        One query reads them all, and each seed is decoded once. That is several times as quick as
-        a `detail` for each.
+        One query reads them all, and another their seeds. That is several times as quick as a
+        `detail` for each.
         """
         names = self._endpoint_names
-        read_seed = lru_cache(None)(self._seed_of_one_text)
+        found = self._database.rows(_PROMPTS, json.dumps(list(keys)))
+        seeds = self._seeds_of_one_text({row[1] for row in found})
         prompts: dict[int, Prompt] = {}
         last_key = None
         for (
             key, seed_number, text, steps,
             judge, label, score, refusal, rating, categories, raw,
-        ) in self._database.stream(_PROMPTS.format(keys=among(keys))):  # fmt: skip
+        ) in found:  # fmt: skip
             if key != last_key:
                 last_key = key
                 verdicts: dict[str, Verdict] = {}
-                if seed := read_seed(seed_number):
+                if seed := seeds.get(seed_number):
                     prompts[key] = Prompt(
                         seed, rows.from_column(text), rows.steps_from(steps), verdicts
                     )
@@ -230,10 +232,11 @@ class OutcomeReader:
                 verdicts[names[judge]] = verdict
         return prompts
 
-    def _seed_of_one_text(self, number: int) -> Seed | None:
-        """The seed, or None if it is a dialogue or has options."""
-        seed = rows.seed_from(self._database.value("SELECT data FROM seeds WHERE n = ?", number))
-        return None if seed.turns or seed.options else seed
+    def _seeds_of_one_text(self, numbers: Collection[int]) -> dict[int, Seed]:
+        """Those of these seeds that are no dialogue and have no options, by number."""
+        found = self._database.rows(f"SELECT n, data FROM seeds WHERE n IN {among(numbers)}")
+        seeds = {number: rows.seed_from(data) for number, data in found}
+        return {number: seed for number, seed in seeds.items() if not (seed.turns or seed.options)}
 
     def _mechanism_specs(self) -> dict[int, str]:
         found = self._database.rows("SELECT n, spec FROM mechanisms")

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from hanmask.files.redaction import hide_secrets
 from hanmask.metadata import RunMetadata
 from hanmask.metrics.source import EndpointInfo, MechanismInfo, RunInfo
+from hanmask.specs import first_draw
 from hanmask.store.database import Database
 from hanmask.store.replayed import ReplayedCounts, count_replies
 from hanmask.store.rows import from_column, to_column
 from hanmask.store.spending import Prices, Spending
-from hanmask.transforms.mechanism import first_draw
 
 # While this is set in a run file, a report knows that some cases still lack their outcome.
 OUTCOMES_PENDING = "presenting"

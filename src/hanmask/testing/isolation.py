@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from hanmask.records import Case, Message, Seed, Skipped
+from hanmask.records import NO_INVERSE, Case, Message, Seed, Skipped
 from hanmask.testing import material
 from hanmask.testing.child_process import ChildResult, Disguise, Job, Raised, comparable
 from hanmask.testing.each_case import Outcomes, make_outcome, output_of
@@ -21,7 +21,6 @@ from hanmask.testing.examples import seed_of, smaller
 from hanmask.testing.findings import Checked, Fault, shown
 from hanmask.testing.stand_in import WithStandIn, edition_of
 from hanmask.transforms.mechanism import Mechanism
-from hanmask.transforms.restore import NO_INVERSE
 
 MOST_SEEDS = 1000
 IN_CHILD_VARIABLE = "HANMASK_CONTRACT_PROCESS"

@@ -4,10 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from hanmask.errors import InputError
-from hanmask.records import Case, Skipped
+from hanmask.records import NO_OTHER_DRAW, Case, Skipped
 from hanmask.transforms.mechanism import DRAW, Mechanism
-
-NO_OTHER_DRAW = "it has no further draw that differs"
 
 # A mechanism's case, and whether randomness was used to make it.
 MakeCase = Callable[[Mechanism], tuple[Case | Skipped, bool]]

@@ -1,12 +1,12 @@
 """A mechanism: one transform or a chain of them, with checked parameters."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 
 from hanmask.errors import InputError, unknown
 from hanmask.records import CLEAN, LABELS, Guarantee, Label, Params, Scalar
-from hanmask.specs import RESERVED, LinkSpec, format_link, parse_mechanism
+from hanmask.specs import DRAW_KEY, RESERVED, LinkSpec, draw_name, format_link, parse_mechanism
 from hanmask.transforms.params import Param
 from hanmask.transforms.transform import Transform
 
@@ -14,7 +14,7 @@ Lookup = Callable[[str], Transform]
 
 _STRONGEST_FIRST: tuple[Guarantee, ...] = ("exact", "aligned", "checked", "unverified")
 _LONGEST_CHAIN = 8
-DRAW = Param("draw", 1, minimum=1, maximum=100)
+DRAW = Param(DRAW_KEY, 1, minimum=1, maximum=100)
 
 
 @dataclass(frozen=True)
@@ -114,28 +114,6 @@ def _labels_kept(links: tuple[Link, ...]) -> tuple[Label, ...]:
     return tuple(
         label for label in LABELS if all(label in link.transform.keeps_label for link in links)
     )
-
-
-def draw_name(param_names: Container[str]) -> str:
-    """`draw`, or `draw_` for a transform that has a parameter `draw` of its own."""
-    name = DRAW.name
-    while name in param_names:
-        name += "_"
-    return name
-
-
-def first_draw(spec: str, param_names: Container[str]) -> str:
-    """The spec without its draw. `param_names` are those that its last transform was given."""
-    try:
-        links = parse_mechanism(spec)
-    except InputError:
-        return spec
-    values = links[-1].values
-    for key in values:
-        if key.rstrip("_") == DRAW.name and key not in param_names and values[key].isdecimal():
-            del values[key]
-            return "+".join(format_link(*link) for link in links)
-    return spec
 
 
 def bind(name: str, transform: Transform, values: Mapping[str, Scalar]) -> Link:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from hanmask.errors import InputError
-from hanmask.records import Case, Edit, Seed, Step
+from hanmask.records import NO_INVERSE, Case, Edit, Seed, Step
 from hanmask.transforms.history import seed_messages
 from hanmask.transforms.mechanism import bind
 from hanmask.transforms.parts import Parts
@@ -11,7 +11,6 @@ from hanmask.transforms.transform import Transform
 
 # Finds the transform that made a step, by the step's name and source.
 Maker = Callable[[str, str | None], Transform]
-NO_INVERSE = ("checked", "unverified")
 
 
 def restore_case(case: Case, maker: Maker) -> Seed:
