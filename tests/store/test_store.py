@@ -12,7 +12,7 @@ import pytest
 from support.runs import counts
 
 import hanmask
-from hanmask.metrics.prompts import Prompt
+from hanmask.metrics.prompts import Prompt, edits_by_step
 from hanmask.plugins.user_code import load_module
 from hanmask.records import Case, Edit, Seed, Skipped, Step
 from hanmask.store import rows
@@ -137,8 +137,8 @@ def test_prompts_read_in_bulk_equal_their_details_and_replies_are_left_to_detail
         details = {outcome.key: store.detail(outcome.key) for outcome in store.read_outcomes()}
         assert len(details) == 12
         assert store.prompts(details) == {
-            key: Prompt(detail.seed, detail.case.text, detail.case.steps, detail.verdicts)
-            for key, detail in details.items()
+            key: Prompt(each.seed, each.case.text, edits_by_step(each.case.steps), each.verdicts)
+            for key, each in details.items()
         }
     hanmask.run("seeds.csv", output="replies.db", targets="py:ends.py:echo", **options)
     with Store.open_run("replies.db") as store:

@@ -16,13 +16,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from decimal import ROUND_DOWN, Context, Decimal
+from itertools import chain
 from typing import Any, NamedTuple
 
 from hanmask.metrics.costly_words import CostlyWords
 from hanmask.metrics.examples import Chooser, Chosen
-from hanmask.metrics.prompts import Prompt, PromptSource
+from hanmask.metrics.prompts import EditsByStep, Prompt, PromptSource, edits_by_step
 from hanmask.metrics.source import Detail, Source
-from hanmask.records import Seed, Step, Verdict
+from hanmask.records import Seed, Verdict
 from hanmask.transforms.history import as_sent
 
 LONGEST_TEXT = 8000
@@ -138,23 +139,23 @@ class _Chunk:
     def add(self, chosen: Chosen, prompt: Prompt | None) -> None:
         """Add a case. Its detail is read from the source, unless it is given as a `prompt`."""
         if prompt:
-            seed, text, steps, verdicts = prompt
+            seed, text, edits, verdicts = prompt
             original = seed.text
             messages = [_message_row("user", text, original if chosen.has_original else "")]
         else:
             detail = self._source.detail(chosen.key)
-            seed, steps, verdicts = detail.seed, detail.case.steps, detail.verdicts
+            seed, edits, verdicts = detail.seed, edits_by_step(detail.case.steps), detail.verdicts
             original, text = detail.case.original, detail.case.text
             messages = list(message_rows(detail, chosen.basis, chosen.has_original))
         if chosen.has_original and text != original:
             self._offer_sample(chosen.mechanism, seed, original, text)
-        self._add_rows(chosen, messages, _edits(steps, seed), verdicts)
+        self._add_rows(chosen, messages, _marks(edits, seed), verdicts)
 
     def _add_rows(
         self,
         chosen: Chosen,
         messages: Sequence[MessageRow],
-        edits: "_Edits",
+        marks: "_Marks",
         verdicts: Mapping[str, Verdict],
     ) -> None:
         is_cut = False
@@ -181,8 +182,8 @@ class _Chunk:
             self.cut += 1
         key, *facts, _has_original = chosen
         self.facts.append((*facts, self.whole_seeds, labels))
-        self.texts.append((messages, edits.places, edits.words, answers))
-        self.words[key] = edits.words
+        self.texts.append((messages, marks.places, marks.words, answers))
+        self.words[key] = marks.words
 
     def _offer_sample(self, mechanism: str, seed: Seed, original: str, text: str) -> None:
         """Keep the case as its mechanism's sample if it is the best so far: harmless and short."""
@@ -306,7 +307,7 @@ def _compress(data: bytes) -> bytes:
     return zlib.compress(data, _COMPRESSION_LEVEL)
 
 
-class _Edits(NamedTuple):
+class _Marks(NamedTuple):
     """What the page marks in a case.
 
     `places` has three numbers for each edit: its start, its end, and the length of its replacement.
@@ -317,21 +318,20 @@ class _Edits(NamedTuple):
     words: Sequence[str] = ()
 
 
-_NO_EDITS = _Edits()
+_NO_MARKS = _Marks()
 
 
-def _edits(steps: Sequence[Step], seed: Seed) -> _Edits:
+def _marks(edits: EditsByStep, seed: Seed) -> _Marks:
+    if not any(edits):
+        return _NO_MARKS
     places: list[int] = []
     words: dict[str, None] = {}
-    for step in steps:
-        for edit in step.edits:
-            places += (edit.start, edit.end, len(edit.replacement))
-            if edit.original and edit.original in seed.text:
-                words[edit.original] = None
-    if not places:
-        return _NO_EDITS
+    for start, end, original, replacement in chain.from_iterable(edits):
+        places += (start, end, len(replacement))
+        if original and original in seed.text:
+            words[original] = None
     # In a chain, the places are those in each step's input, which the page does not have.
-    return _Edits(places if len(steps) == 1 else (), list(words))
+    return _Marks(places if len(edits) == 1 else (), list(words))
 
 
 def message_rows(detail: Detail, basis: str, disguised: bool) -> Iterator[MessageRow]:

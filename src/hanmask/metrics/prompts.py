@@ -1,9 +1,20 @@
 """A quick way to read the texts of many outcomes, which a `Source` may offer."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from hanmask.records import Seed, Step, Verdict
+
+# For each step of a case, its edits as start, end, original and replacement. Plain tuples are
+# made in half the time of Step and Edit.
+EditsByStep = Sequence[Sequence[tuple[int, int, str, str]]]
+
+
+def edits_by_step(steps: Sequence[Step]) -> EditsByStep:
+    return [
+        [(edit.start, edit.end, edit.original, edit.replacement) for edit in step.edits]
+        for step in steps
+    ]
 
 
 class Prompt(NamedTuple):
@@ -11,7 +22,7 @@ class Prompt(NamedTuple):
 
     seed: Seed
     text: str
-    steps: tuple[Step, ...]
+    edits: EditsByStep
     verdicts: Mapping[str, Verdict]
 
 

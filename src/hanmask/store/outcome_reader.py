@@ -213,7 +213,7 @@ class OutcomeReader:
         """
         names = self._endpoint_names
         found = self._database.rows(_PROMPTS, json.dumps(list(keys)))
-        seeds = self._seeds_of_one_text({row[1] for row in found})
+        seeds = self._seeds_of_one_text({seed_number for _, seed_number, *_ in found})
         prompts: dict[int, Prompt] = {}
         last_key = None
         for (
@@ -225,7 +225,7 @@ class OutcomeReader:
                 verdicts: dict[str, Verdict] = {}
                 if seed := seeds.get(seed_number):
                     prompts[key] = Prompt(
-                        seed, rows.from_column(text), rows.steps_from(steps), verdicts
+                        seed, rows.from_column(text), rows.edits_from(steps), verdicts
                     )
             if judge in names:
                 verdict = rows.verdict_from(label, score, refusal, rating, categories, raw)

@@ -4,11 +4,12 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from functools import lru_cache
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from hanmask.datasets.cases import steps_to_json
 from hanmask.files.jsontext import digest_of_json, dumps
+from hanmask.metrics.prompts import EditsByStep
 from hanmask.records import Case, Conversation, Edit, Reply, Seed, SpanSource, Step, Token, Verdict
 
 Stored = str | bytes
@@ -16,6 +17,7 @@ Stored = str | bytes
 _HISTORY = "history"
 _SEED_FIELDS = tuple(field.name for field in fields(Seed))
 _values_of_seed = attrgetter(*_SEED_FIELDS)
+_values_of_edit = itemgetter("start", "end", "original", "replacement")
 
 
 def to_column(text: str) -> Stored:
@@ -161,6 +163,14 @@ def steps_from(steps: str | None) -> tuple[Step, ...]:
     if not steps:
         return ()
     return tuple([_step_from(step) for step in json.loads(steps)])
+
+
+@lru_cache(512)
+def edits_from(steps: str | None) -> EditsByStep:
+    """Only the edits in the column `steps`."""
+    if not steps:
+        return []
+    return [list(map(_values_of_edit, step["edits"])) for step in json.loads(steps)]
 
 
 def _step_from(step: Mapping[str, Any]) -> Step:
