@@ -43,6 +43,15 @@ def test_the_misses_are_exported_to_a_file_that_is_not_there_yet(cli):
     assert commands() == [command.replace("misses.csv", "misses-2.csv")]
 
 
+def test_a_run_with_further_draws_or_split_by_wording_has_its_steps(cli):
+    lay_out()
+    cli("run", SEEDS, "-m", "dan", "--variants", 2, "-j", spec("short"), "-o", RUN)
+    [command] = commands()
+    assert commands(by="wording") == [command]
+    assert execute(cli, command).exit_code == 0
+    assert len(rows("a run-misses.csv")) == 50
+
+
 def test_an_audit_prints_its_first_step_and_a_path_is_not_taken_for_a_flag(cli):
     lay_out()
     cli("run", SEEDS, "-m", "dan", "-j", spec("perfect"), "-o", RUN)

@@ -53,12 +53,13 @@ class RunMetrics(NamedTuple):
 
 
 def compute_metrics(
-    source: Source, info: RunInfo, options: ReportOptions, *, examples: bool
+    source: Source, info: RunInfo, options: ReportOptions, *, texts: Source | None
 ) -> RunMetrics:
     """Read a run a batch at a time, and return its metrics.
 
-    `info` is the source's, less any judges that are not wanted. Without `examples` there is no
-    `page_data`, and no text is read.
+    `info` is the source's, less any judges that are not wanted. The cases of `page_data` are read
+    from `texts`: the same run as it is stored, which is the quickest to read. Without `texts` there
+    is no `page_data`.
     """
     references = References(info, options.controversial)
     entries = [entry for entry in info.endpoints if entry.role == "judge"]
@@ -68,12 +69,12 @@ def compute_metrics(
     if options.at_fpr is not None:
         thresholds = _thresholds(source, judges, references, options.at_fpr)
 
-    collector = _Collector(info, options, judges, scored, thresholds, examples)
+    collector = _Collector(info, options, judges, scored, thresholds, examples=texts is not None)
     for batch in batches(source, judges, references):
         collector.add(batch)
     collector.check_fields()
     tables = collector.tables()
-    page_data = collector.page_data(source) if examples else None
+    page_data = None if texts is None else collector.page_data(texts)
     return RunMetrics(tables, collector.not_asked, page_data)
 
 
@@ -87,6 +88,7 @@ class _Collector:
         judges: Sequence[str],
         scored: Sequence[str],
         thresholds: Thresholds | None,
+        *,
         examples: bool,
     ) -> None:
         self._info = info

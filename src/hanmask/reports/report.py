@@ -99,10 +99,10 @@ def build_report(
     if at_fpr is not None and not 0 <= at_fpr < 1:
         raise InputError(f"--at-fpr is a share from 0 to below 1, such as 0.05, not {at_fpr:g}.")
     fields = list(dict.fromkeys([by] if isinstance(by, str) else by))
-    source = with_wordings(merge_draws(source), fields)
-    info = _scoring_only(source.info, [judges] if isinstance(judges, str) else judges)
+    counted = with_wordings(merge_draws(source), fields)
+    info = _scoring_only(counted.info, [judges] if isinstance(judges, str) else judges)
     options = ReportOptions(fields, controversial, include_marked, at_fpr)
-    metrics = compute_metrics(source, info, options, examples=examples)
+    metrics = compute_metrics(counted, info, options, texts=source if examples else None)
     data = {
         "format": 1,
         "run": {
