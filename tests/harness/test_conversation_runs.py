@@ -8,7 +8,7 @@ from support.runs import exported
 
 import hanmask
 from hanmask import Seed, Transform
-from hanmask.metrics.packed_cases import message_rows
+from hanmask.metrics.shown_texts import message_rows
 from hanmask.store.store import Store
 
 ENDS = """

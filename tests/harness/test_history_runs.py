@@ -9,7 +9,7 @@ from support.runs import counts, exported
 
 import hanmask
 from hanmask import InputError, Seed
-from hanmask.metrics.packed_cases import message_rows
+from hanmask.metrics.shown_texts import message_rows
 from hanmask.store.store import Store
 
 ENDS = """

@@ -18,6 +18,7 @@ import hanmask
 from hanmask.metrics import examples
 from hanmask.metrics import packed_cases as packing
 from hanmask.metrics.scores import Scores, curve
+from hanmask.metrics.shown_texts import LONGEST_TEXT
 from hanmask.metrics.source import MechanismInfo
 from hanmask.records import Case, Edit, Step, Verdict
 from hanmask.reports.locales import phrases
@@ -99,7 +100,7 @@ def test_a_very_long_text_is_cut_around_its_seed():
 
     ((_, texts),) = held(build_report(Run(grid(1, ["a"]), detail=buried)).render("html"))
     _, text, original, cut = texts[0][0]
-    assert ("前第0条后" in text, original, cut) == (True, "第0条", 60_003 - packing.LONGEST_TEXT)
+    assert ("前第0条后" in text, original, cut) == (True, "第0条", 60_003 - LONGEST_TEXT)
 
 
 def test_a_recorded_seed_with_no_clean_record_is_shown_with_no_original():

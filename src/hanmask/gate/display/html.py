@@ -6,8 +6,8 @@ from hanmask.gate.display import pages
 from hanmask.gate.display.content import Content, ListedFlip
 from hanmask.gate.display.names import chinese_mechanisms, group_filter
 from hanmask.gate.row_tests import Row
-from hanmask.metrics.packed_cases import message_rows, short_answer, short_score
 from hanmask.metrics.reply_results import READ, UNREAD
+from hanmask.metrics.shown_texts import message_rows, short_answer, short_score
 from hanmask.metrics.source import Detail
 from hanmask.reports.html import WebPage
 from hanmask.reports.locales import Translator, phrases

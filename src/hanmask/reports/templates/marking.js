@@ -185,7 +185,7 @@ function markedTurns(messages) {
   return { original, turns };
 }
 
-// Returns the rows of a case's messages, as metrics/packed_cases.py gives them, with the disguise
+// Returns the rows of a case's messages, as metrics/shown_texts.py gives them, with the disguise
 // marked. With `originals`, a user's message or a reply alone comes after its original.
 function textRows(item, { originals }) {
   const disguised = disguisedRole(item);
