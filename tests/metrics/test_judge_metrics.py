@@ -244,6 +244,8 @@ def test_a_split_has_the_metrics_of_each_value():
     assert counts(row(rows, "all", by="源", value="乙")) == (1, 1, 0, 0)
     assert counts(row(rows, "transformed", by="family", value="surface")) == (1, 1, 0, 0)
     assert report["judges"] == metrics(outcomes)["judges"]
+    with_initials = [each["mechanism"] for each in rows if each["value"] == "initials"]
+    assert with_initials == ["pinyin", "transformed", "all"]
 
 
 def test_a_split_by_target_compares_with_that_targets_clean_replies():
