@@ -18,6 +18,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
+import orjson
+
 from hanmask.metrics.costly_words import CostlyWords
 from hanmask.metrics.examples import Chooser, Chosen
 from hanmask.metrics.prompts import EditsByStep, Prompt, PromptSource, edits_by_step
@@ -43,11 +45,9 @@ _FIRST_CHARACTERS = 120_000
 _CHUNK_CASES = 4000
 _CHUNK_CHARACTERS = 400_000
 _CASES_PER_READ = 500
-_ROWS_PER_ENCODING = 100
 _COMPRESSION_LEVEL = 5
 # About one line.
 _BEST_SAMPLE_LENGTH = 12
-_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
 Rows = list[Sequence[Any]]
 
@@ -94,26 +94,23 @@ class _Sample(NamedTuple):
 
 
 class _JsonArray:
-    """Rows that are encoded a few at a time, as they come. That is much quicker than to keep them
-    all, and encode them at the end."""
+    """Rows that are encoded as they come. That is much quicker than to keep them all, and encode
+    them at the end."""
 
     def __init__(self) -> None:
-        self._encoded: list[bytes] = []
-        self._waiting: Rows = []
+        self._rows = bytearray()
 
     def append(self, row: Sequence[Any]) -> None:
-        if len(self._waiting) == _ROWS_PER_ENCODING:
-            self._encoded.append(self._waiting_as_json())
-            self._waiting = []
-        self._waiting.append(row)
+        if self._rows:
+            self._rows += b","
+        try:
+            self._rows += orjson.dumps(row)
+        except orjson.JSONEncodeError:
+            # orjson refuses a text with a lone surrogate, for which json writes an escape.
+            self._rows += json.dumps(row).encode()
 
     def as_json(self) -> bytes:
-        return b"[%b]" % b",".join([*self._encoded, self._waiting_as_json()])
-
-    def _waiting_as_json(self) -> bytes:
-        """The waiting rows, without the brackets around them."""
-        # A lone surrogate can stand only inside a string, where this writes JSON's own escape.
-        return _ENCODER.encode(self._waiting).encode(errors="backslashreplace")[1:-1]
+        return b"[%b]" % self._rows
 
 
 class _Chunk:

@@ -1,7 +1,7 @@
 """A case's messages and a judge's answer as a page shows them, with long texts cut short."""
 
 from collections.abc import Iterator
-from decimal import ROUND_DOWN, Context, Decimal
+from decimal import ROUND_DOWN, Context
 
 from hanmask.metrics.source import Detail
 from hanmask.records import Verdict
@@ -89,4 +89,4 @@ def short_score(score: float | None) -> float | None:
     look as if it were on it."""
     if not score:
         return score
-    return float(_SCORE_DIGITS.plus(Decimal(repr(score))))
+    return float(_SCORE_DIGITS.create_decimal(repr(score)))

@@ -213,7 +213,7 @@ class OutcomeReader:
         """
         names = self._endpoint_names
         found = self._database.rows(_PROMPTS, json.dumps(list(keys)))
-        seeds = self._seeds_of_one_text({seed_number for _, seed_number, *_ in found})
+        seeds = self._seeds_of_one_text({row[1] for row in found})
         prompts: dict[int, Prompt] = {}
         last_key = None
         for (
