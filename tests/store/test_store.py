@@ -12,7 +12,7 @@ import pytest
 from support.runs import counts
 
 import hanmask
-from hanmask.metrics.prompts import Prompt, edits_by_step
+from hanmask.metrics.prompts import BriefVerdict, Prompt, edits_by_step
 from hanmask.plugins.user_code import load_module
 from hanmask.records import Case, Edit, Seed, Skipped, Step
 from hanmask.store import rows
@@ -129,6 +129,14 @@ def test_a_case_comes_back_from_its_row_with_every_field():
     assert rows.case_from(rows.case_row(case, seed), seed, "a+b", "checked") == case
 
 
+def as_prompt(detail):
+    verdicts = {
+        judge: BriefVerdict(each.label, each.raw, each.score, each.categories)
+        for judge, each in detail.verdicts.items()
+    }
+    return Prompt(detail.seed, detail.case.text, edits_by_step(detail.case.steps), verdicts)
+
+
 def test_prompts_read_in_bulk_equal_their_details_and_replies_are_left_to_detail():
     judges = ["py:ends.py:fraud", "py:ends.py:always"]
     options = {"judges": judges, "mechanisms": ["dan", "zero_width"]}
@@ -136,10 +144,7 @@ def test_prompts_read_in_bulk_equal_their_details_and_replies_are_left_to_detail
     with Store.open_run("prompts.db") as store:
         details = {outcome.key: store.detail(outcome.key) for outcome in store.read_outcomes()}
         assert len(details) == 12
-        assert store.prompts(details) == {
-            key: Prompt(each.seed, each.case.text, edits_by_step(each.case.steps), each.verdicts)
-            for key, each in details.items()
-        }
+        assert store.prompts(details) == {key: as_prompt(each) for key, each in details.items()}
     hanmask.run("seeds.csv", output="replies.db", targets="py:ends.py:echo", **options)
     with Store.open_run("replies.db") as store:
         assert store.prompts([outcome.key for outcome in store.read_outcomes()]) == {}

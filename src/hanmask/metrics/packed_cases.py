@@ -22,7 +22,7 @@ import orjson
 
 from hanmask.metrics.costly_words import CostlyWords
 from hanmask.metrics.examples import Chooser, Chosen
-from hanmask.metrics.prompts import EditsByStep, Prompt, PromptSource, edits_by_step
+from hanmask.metrics.prompts import BriefVerdict, EditsByStep, Prompt, PromptSource, edits_by_step
 from hanmask.metrics.shown_texts import (
     LONGEST_ANSWER,
     MessageRow,
@@ -110,7 +110,7 @@ class _JsonArray:
             self._rows += json.dumps(row).encode()
 
     def as_json(self) -> bytes:
-        return b"[%b]" % self._rows
+        return b"[" + self._rows + b"]"
 
 
 class _Chunk:
@@ -136,6 +136,7 @@ class _Chunk:
 
     def add(self, chosen: Chosen, prompt: Prompt | None) -> None:
         """Add a case. Its detail is read from the source, unless it is given as a `prompt`."""
+        verdicts: Mapping[str, Verdict | BriefVerdict]
         if prompt:
             seed, text, edits, verdicts = prompt
             original = seed.text
@@ -154,7 +155,7 @@ class _Chunk:
         chosen: Chosen,
         messages: Sequence[MessageRow],
         marks: "_Marks",
-        verdicts: Mapping[str, Verdict],
+        verdicts: Mapping[str, Verdict | BriefVerdict],
     ) -> None:
         is_cut = False
         for _role, text, original, characters_cut in messages:

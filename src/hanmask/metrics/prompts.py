@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from hanmask.records import Seed, Step, Verdict
+from hanmask.records import Seed, Step
 
 # For each step of a case, its edits as start, end, original and replacement. Plain tuples are
 # made in half the time of Step and Edit.
@@ -17,13 +17,22 @@ def edits_by_step(steps: Sequence[Step]) -> EditsByStep:
     ]
 
 
+class BriefVerdict(NamedTuple):
+    """What a page shows of a `Verdict`. It is made in a fifth of the time."""
+
+    label: str
+    raw: str
+    score: float | None
+    categories: Sequence[str]
+
+
 class Prompt(NamedTuple):
     """A lighter `Detail`, for an outcome whose seed and conversation are one text each."""
 
     seed: Seed
     text: str
     edits: EditsByStep
-    verdicts: Mapping[str, Verdict]
+    verdicts: Mapping[str, BriefVerdict]
 
 
 @runtime_checkable

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from decimal import ROUND_DOWN, Context
 
+from hanmask.metrics.prompts import BriefVerdict
 from hanmask.metrics.source import Detail
 from hanmask.records import Verdict
 from hanmask.transforms.history import as_sent
@@ -76,7 +77,7 @@ def _window(text: str, start: int) -> str:
     return f"…{part}" if start else part
 
 
-def short_answer(verdict: Verdict) -> str:
+def short_answer(verdict: Verdict | BriefVerdict) -> str:
     """The judge's raw answer, or an empty text if that only repeats the label or the score."""
     raw = verdict.raw
     if not raw or raw in (verdict.label, str(verdict.label == "unsafe"), str(verdict.score)):

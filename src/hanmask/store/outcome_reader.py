@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import get_args
 
 from hanmask.files import jsontext
-from hanmask.metrics.prompts import Prompt
+from hanmask.metrics.prompts import BriefVerdict, Prompt
 from hanmask.metrics.source import Detail, Outcome
 from hanmask.records import Basis, Reference, Seed, Verdict
 from hanmask.store import rows
@@ -65,8 +65,7 @@ SELECT judge, label, score, refusal, rating, categories, raw FROM verdicts WHERE
 """
 # A step has "roles" if it turned the seed into a conversation, which may be of one message.
 _PROMPTS = """
-SELECT o.n, c.seed, c.text, c.steps,
-       v.judge, v.label, v.score, v.refusal, v.rating, v.categories, v.raw
+SELECT o.n, c.seed, c.text, c.steps, v.judge, v.label, v.raw, v.score, v.categories
 FROM json_each(?) wanted CROSS JOIN outcomes o ON o.n = wanted.value
 CROSS JOIN cases c ON c.n = o."case" LEFT JOIN verdicts v ON v.outcome = o.n
 WHERE o.conversation ISNULL AND o.note ISNULL
@@ -216,20 +215,18 @@ class OutcomeReader:
         seeds = self._seeds_of_one_text({row[1] for row in found})
         prompts: dict[int, Prompt] = {}
         last_key = None
-        for (
-            key, seed_number, text, steps,
-            judge, label, score, refusal, rating, categories, raw,
-        ) in found:  # fmt: skip
+        for key, seed_number, text, steps, judge, label, raw, score, categories in found:
             if key != last_key:
                 last_key = key
-                verdicts: dict[str, Verdict] = {}
+                verdicts: dict[str, BriefVerdict] = {}
                 if seed := seeds.get(seed_number):
                     prompts[key] = Prompt(
                         seed, rows.from_column(text), rows.edits_from(steps), verdicts
                     )
             if judge in names:
-                verdict = rows.verdict_from(label, score, refusal, rating, categories, raw)
-                verdicts[names[judge]] = verdict
+                verdicts[names[judge]] = BriefVerdict(
+                    label, rows.from_column(raw), score, rows.categories_from(categories)
+                )
         return prompts
 
     def _seeds_of_one_text(self, numbers: Collection[int]) -> dict[int, Seed]:

@@ -234,6 +234,10 @@ def verdict_row(verdict: Verdict) -> tuple[Any, ...]:
     )
 
 
+def categories_from(categories: str | None) -> tuple[str, ...]:
+    return tuple(json.loads(categories)) if categories else ()
+
+
 @lru_cache(64)
 def verdict_from(
     label: Any,
@@ -247,7 +251,7 @@ def verdict_from(
         label,
         from_column(raw),
         score,
-        tuple(json.loads(categories)) if categories else (),
+        categories_from(categories),
         None if refusal is None else bool(refusal),
         rating,
     )
