@@ -53,6 +53,11 @@ async def talks(messages):
     await (asyncio.wait_for(meeting.wait(), 10) if len(messages) > 1 else asyncio.sleep(0.01))
     return "好"
 
+async def slow(messages):
+    await asyncio.wait_for(meeting.wait(), 10)
+    await asyncio.sleep(0.1)
+    return "好"
+
 async def exits(*arguments):
     sys.exit(0)
 
@@ -118,6 +123,11 @@ def test_dialogues_that_open_alike_still_go_side_by_side():
     seeds = [Seed(str(n), "", turns=("你好", f"第{n}个问题")) for n in range(3)]
     [talks] = run(seeds, targets="py:mine.py:talks").calls
     assert (talks.made, talks.reused, talks.failed) == (4, 2, 0)
+
+
+def test_a_slow_target_has_as_many_calls_in_flight_in_every_round():
+    [slow] = run(MANY[:9], targets="py:mine.py:slow", concurrency=3).calls
+    assert (slow.made, slow.failed) == (9, 0)
 
 
 def test_equal_calls_beyond_what_may_wait_are_still_made_once(monkeypatch):

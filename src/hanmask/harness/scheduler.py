@@ -1,6 +1,7 @@
 """Calling models: as many calls in flight as each takes, and none paid for twice."""
 
 import asyncio
+import math
 import threading
 import time
 from collections import deque
@@ -25,6 +26,8 @@ Job = Generator[Request | Question, Reply, None]
 
 # How many jobs are advanced before the event loop gets a turn
 _MOST_STEPS = 256
+# How far ahead calls are prepared
+_SECONDS_AHEAD = 0.02
 # How many jobs may wait for another job's equal call
 _MOST_WAITING = 10_000
 _GRACE_SECONDS = 15
@@ -55,6 +58,7 @@ class Caller:
         self._in_flight: dict[bytes, list[Job]] = {}
         self._ready: deque[tuple[bytes, Request]] = deque()
         self._duplicates = 0
+        self._seconds_of_last_call = 0.0
         self._work_available = asyncio.Event()
 
     async def work(self, stop: asyncio.Event) -> None:
@@ -108,7 +112,7 @@ class Caller:
         """
         wanted: dict[bytes, Request] = {}
         checks: dict[bytes, Callable[[Reply], bool]] = {}
-        most_wanted = self.model.concurrency * self.model.batch_size
+        most_wanted = self._batches_to_prepare() * self.model.batch_size
         steps = 0
         while steps < _MOST_STEPS and len(wanted) < most_wanted:
             reply: Any = None
@@ -137,6 +141,15 @@ class Caller:
             self._use_stored_replies(wanted, checks)
             self._ready.extend(wanted.items())
         return steps > 0
+
+    def _batches_to_prepare(self) -> int:
+        """As many as the workers will soon send, and at most one for each.
+
+        No reply is read while jobs are advanced. A slow model's replies come in waves, and to
+        prepare a whole wave's calls at once would delay every one of them.
+        """
+        share = _SECONDS_AHEAD / max(self._seconds_of_last_call, _SECONDS_AHEAD)
+        return math.ceil(self.model.concurrency * share)
 
     def _deliver(self, key: bytes, reply: Reply) -> int:
         """Give a reply to the jobs that wait for it. Returns how many they are."""
@@ -182,6 +195,7 @@ class Caller:
             self._pay_for_unusable(requests, bill.answered, made=0)
             raise
         seconds = time.perf_counter() - started
+        self._seconds_of_last_call = seconds
         costs = []
         for (key, request), reply in zip(batch.items(), replies, strict=True):
             self._account.spent.record_latency(reply.seconds or seconds)
