@@ -17,6 +17,7 @@ from hanmask.metrics.references import References, clean_mechanism
 from hanmask.metrics.reviewed import Reviewed
 from hanmask.metrics.scores import Curve, ScoreBook, Scores
 from hanmask.metrics.source import RunInfo, Source
+from hanmask.metrics.tally import Split
 from hanmask.metrics.targets import TargetRows
 from hanmask.metrics.wordings import WORDING_FIELDS
 from hanmask.records import CLEAN, Label
@@ -36,7 +37,7 @@ class PageData(NamedTuple):
     """What only the HTML page shows."""
 
     cases: Packed
-    # Rows like those of `--by style`.
+    # Rows like those of `--by style`. The pooled ones may be missing.
     styles: list[Fields]
     # By judge, basis and mechanism.
     curves: Mapping[tuple[str, str, str], Curve]
@@ -159,11 +160,13 @@ class _Collector:
         return PageData(pack(source, self._chooser, empty), styles, self._judge_rows.curves())
 
     def _splits(self, batch: Batch) -> Splits:
-        fields = list(self._by)
-        # The HTML page always has a table of styles.
-        if self._examples and "style" not in fields and any(each.style for each in batch.outcomes):
-            fields.append("style")
-        return {None: None, **{field: split_by(field, batch, self._info) for field in fields}}
+        splits: dict[str | None, Split | None] = {None: None}
+        for field in self._by:
+            splits[field] = split_by(field, batch, self._info)
+        # The HTML page always has a table of each mechanism's styles.
+        if self._examples and "style" not in splits and any(each.style for each in batch.outcomes):
+            splits["style"] = split_by("style", batch, self._info)._replace(pooled=False)
+        return splits
 
     def _breakdown(self, field: str) -> list[Fields]:
         tables = {"judges": self._judge_rows.rows(field), "targets": self._target_rows.rows(field)}

@@ -78,11 +78,13 @@ class Measure:
 
 class Split(NamedTuple):
     """Each outcome's value of a `--by` field. Where it is `paired`, a case is compared only with
-    the clean cases of its seed that have the same value."""
+    the clean cases of its seed that have the same value. Unless it is `pooled`, only each
+    mechanism's own rows are counted."""
 
     codes: Codes
     values: Sequence[str | None]
     paired: bool = False
+    pooled: bool = True
 
 
 def no_split(batch: Batch) -> Split:
@@ -139,6 +141,8 @@ class Tally:
 
         every = slice(None)
         add_to(batch.mechanism.codes, counts.for_mechanism, every)
+        if not split.pooled:
+            return
         if not batch.clean.all():
             add_to(len(names) - 2, counts.for_pooled, ~batch.clean)
         add_to(len(names) - 1, counts.for_pooled, every)
