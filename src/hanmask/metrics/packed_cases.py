@@ -245,7 +245,8 @@ class _Packer:
         bulk = self._source if isinstance(self._source, PromptSource) else None
         for batch in _batches(groups):
             keys = [chosen.key for group in batch for chosen in group]
-            prompts = bulk.prompts(keys) if bulk else {}
+            not_yet_held = [key for key in keys if key not in self._words_of_examples]
+            prompts = bulk.prompts(not_yet_held) if bulk else {}
             for group in batch:
                 yield group, prompts
 

@@ -234,6 +234,7 @@ def verdict_row(verdict: Verdict) -> tuple[Any, ...]:
     )
 
 
+@lru_cache(1024)
 def categories_from(categories: str | None) -> tuple[str, ...]:
     return tuple(json.loads(categories)) if categories else ()
 
